@@ -7,7 +7,13 @@ recipes:
     method: {inner_lr: 0.25}
     train: {steps: 2600}
   miniimagenet standard:
-    train: {query: 10, steps: 6000, lr: 0.01, validation: {episodes: 300}}
+    train:
+      tasks: 2
+      query: 10
+      steps: 5000
+      lr: 0.007
+      augment: {crop: 1.0, jitter: 0.0} # so few tasks do not overfit
+      validation: {checks: 3, episodes: 200}
   omniglot paper:
     method: {inner_lr: 0.4, query_statistics: true}
     train: &paper
