@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -73,9 +74,10 @@ def commands(folder: Path, bf16: bool) -> Iterator[tuple[str, list[str], str]]:
 
 def main() -> None:
     hardware, rows = choose_hardware(load_settings("device=cpu")), []
+    floor_seconds = cache(python_seconds)
     with tempfile.TemporaryDirectory() as folder:
         for title, arguments, floor in commands(Path(folder), hardware.precision != "32-true"):
-            cells = {"seconds": python_seconds(*arguments), "floor s": python_seconds("-c", floor)}
+            cells = {"seconds": python_seconds(*arguments), "floor s": floor_seconds("-c", floor)}
             rows.append({"command": title} | {name: f"{x:.2f}" for name, x in cells.items()})
     write_table("commands", "Every command's cost", "make survey", rows, hardware.describe())
 

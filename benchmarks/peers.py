@@ -39,7 +39,6 @@ LOADERS = {"cpu": {}, "cuda": {"num_workers": 12, "pin_memory": True}}  # on a G
 def prepare(job: Job, settings: Settings, precision: Precision, scratch: Path) -> Work:
     track = open_track(settings, torch.device("cpu"))
     assert isinstance(track, ImageTrack)
-    shape = settings.train if job.phase == "train" else settings
     rows = episode_rows(track, settings, job.phase)
     network = textbook_conv4(track.input_shape[0], settings.backbone.arguments["width"])
     network.to(device := settings.device)
@@ -47,16 +46,19 @@ def prepare(job: Job, settings: Settings, precision: Precision, scratch: Path) -
         return maml(job, settings, track, rows, network, precision)
     images, episodes = as_files(track, job.phase, rows, scratch)
     run = protonet_train if job.phase == "train" else protonet_test
+    shape = shape_of(settings, job.phase)
     return lambda: run(PrototypicalNetworks(network), images, episodes, shape, precision, device)
 
 
+def shape_of(settings: Settings, phase: str) -> Shape:
+    return settings.train if phase == "train" else settings
+
+
 def episode_rows(track: ImageTrack, settings: Settings, phase: str) -> EpisodeRows:
-    shape: Shape = settings
     stream, count = ("episodes", "test", settings.episode_seed), settings.episodes
     if phase == "train":
-        shape = settings.train
         stream, count = ("train", settings.seed), settings.train.steps * settings.train.tasks
-    split = track.split(phase)
+    split, shape = track.split(phase), shape_of(settings, phase)
     return few_shot_episodes(split, shape.way, shape.shot, shape.query, stream, range(count))
 
 

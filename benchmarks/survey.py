@@ -3,6 +3,7 @@
 `python -m benchmarks.survey PATTERN` only prints the cases that match.
 """
 
+import math
 import re
 import sys
 import time
@@ -31,7 +32,7 @@ from fewbench.tracks import open_track
 
 DATA = {
     "few_shot": "glyphs",
-    "neural_process": "gp_rbf",
+    "neural_process": "gp_rbf shot=20",  # one shape, or a short test would not fill its batches
     "label_embedding": "glyphs_attributes",
     "adaptation": "glyphs_domains",
 }
@@ -49,7 +50,8 @@ OTHER_TRACKS = (
     "method=ale data=glyphs_attributes backbone=resnet12",
     "method=dann data=glyphs_domains data.size=64",
 )
-STEPS = 7
+STEPS = 5
+MOST_EPISODES = 2000
 LEAST_SECONDS = 0.25  # of a test, so that starting Lightning counts for little
 
 
@@ -95,17 +97,21 @@ def step_cost(runner: Runner, method: Method, settings: Settings, rates: Rates) 
 
 def episode_cost(runner: Runner, method: Method, settings: Settings, rates: Rates) -> Cost:
     """Without embedding the images, which a test does once for all its episodes."""
-    for wanted in (2, 8, 32, 128, 512, 2000):
+    wanted = 2
+    while True:
         episodes = runner.track.episodes("test", settings, wanted, 0)
         embeddings = Embeddings(method, [episodes], runner.hardware.device)
         with torch.no_grad(), runner.hardware.autocast():
             row = embeddings(embeddings.rows[:1])  # fills the cache
         test = partial(runner.test, method, episodes, embeddings)
         count = sum(len(task) for task, _ in episodes.groups)
-        if (seconds := timeit.timeit(test, number=1)) > LEAST_SECONDS or count != wanted:
+        seconds = timeit.timeit(test, number=1)
+        if seconds > LEAST_SECONDS or count != wanted or wanted == MOST_EPISODES:
             break
+        wanted = min(math.ceil(2 * wanted * LEAST_SECONDS / seconds), MOST_EPISODES)
     with Flops() as flops:
         test()
+    seconds = min(seconds, timeit.timeit(test, number=1))  # the first call also chose kernels
     size = row.nbytes * sum(task.inputs.numel() for task, _ in episodes.groups)
     return Cost(seconds / count, rates.floor(flops.total, size) / count)
 

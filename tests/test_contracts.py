@@ -31,8 +31,7 @@ BUILT_IN_DATA = {
     "adaptation": "data=glyphs_domains data.images_per_class=40 data.target=plain",
 }
 PRIOR_LOG_LIKELIHOOD = -0.5 * math.log(2 * math.pi * math.e * 4.25)  # of a Gaussian with no context
-LEARNING_STEPS = {"neural_process": 300}  # elsewhere 150
-SLOW_LEARNERS = {"bmaml-neural_process": 1000}
+LEARNING_STEPS = {"neural_process": 300, "bmaml-neural_process": 1000}  # elsewhere 150
 CLOSE = {"rtol": 1e-3, "atol": 1e-3}
 NEEDED_WAITS = {
     "convcnp": {"__float__"},  # the points decide the grid's size
@@ -230,7 +229,7 @@ def test_mixed_precision_gives_nearly_the_same_answers(case):
 def test_learns(overrides, outputs):
     recipe = load_settings(*overrides.split())
     usual = LEARNING_STEPS.get(track := recipe.data.track, 150)
-    steps = min(recipe.train.steps, SLOW_LEARNERS.get(f"{recipe.method.name}-{track}", usual))
+    steps = min(recipe.train.steps, LEARNING_STEPS.get(f"{recipe.method.name}-{track}", usual))
     short = f"train.steps={steps} pretrain.steps=200 train.validation.checks=1 episodes=150"
     settings = small_settings(f"{overrides} {short} train.validation.episodes=2", outputs)
     job, runner = job_and_runner(settings)

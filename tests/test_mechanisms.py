@@ -71,10 +71,11 @@ def test_relationnet_scores_concatenated_maps_and_regresses_them():
 
 
 @pytest.mark.parametrize("cosine", [False, True])
-def test_baseline_equals_a_head_fitted_in_the_full_space(cosine):
-    support, query = torch.randn(2, 6, 20)
+@pytest.mark.parametrize("size", [2, 20])
+def test_baseline_equals_a_head_fitted_in_the_full_space(cosine, size):
+    support, query = torch.randn(2, 6, size, generator=torch.Generator().manual_seed(0))
     labels = torch.tensor([0, 1, 2, 2, 1, 0])
-    weight, bias = torch.zeros(3, 20), torch.zeros(3, requires_grad=True)
+    weight, bias = torch.zeros(3, size), torch.zeros(3, requires_grad=True)
     if cosine:
         weight = F.normalize(weight.index_add(0, labels, F.normalize(support)))
 

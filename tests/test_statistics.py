@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from torch.distributions import Normal
+from torchmetrics.functional.classification import multiclass_calibration_error
 
 from fewbench.errors import UserError
 from fewbench.statistics import jackknife_estimate, mean_estimate
@@ -43,6 +44,19 @@ def test_classification_scores_by_hand():
     assert scores.per_episode["accuracy"].tolist() == [1, 0.5]
     assert scores.per_episode["nll"] == pytest.approx([-math.log(0.7), -math.log(0.09) / 2])
     assert scores.metrics["calibration_error"]["mean"] == pytest.approx((0.4 + 0.3) / 2)
+
+
+@given(st.lists(st.integers(1, 30), min_size=2, max_size=12), st.sampled_from([0.5, 3, 40]))
+def test_calibration_error_is_torchmetrics_on_the_pooled_queries(queries, sharpness):
+    random, scorer = torch.Generator().manual_seed(sum(queries)), ClassificationScorer()
+    logits = sharpness * torch.randn(1, sum(queries), 3, generator=random)
+    targets = torch.randint(3, logits.shape[:2], generator=random)
+    for episode in zip(logits.split(queries, 1), targets.split(queries, 1), strict=True):
+        scorer.update(*episode)
+    scores = scorer.finish([(torch.arange(len(queries)), scorer.collected())])
+    chances = logits[0].log_softmax(dim=1).exp()
+    expected = multiclass_calibration_error(chances, targets[0], 3, n_bins=15)
+    assert scores.metrics["calibration_error"]["mean"] == pytest.approx(expected, abs=1e-5)
 
 
 def test_regression_scores_by_hand():

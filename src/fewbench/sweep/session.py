@@ -50,7 +50,7 @@ class Session:
             return []
         self._list_causes(jobs, "invalid", "Skipping")
         if pending := in_launch_order([job for job in jobs if job.outcome is None]):
-            self._check_resources(pending)
+            self._check_launcher_can_run(pending)
             say(f"Launching {len(pending)} of {len(jobs)} jobs")
             size = self.batch or len(pending)
             for start in range(0, len(pending), size):
@@ -71,7 +71,7 @@ class Session:
         except UserError as error:
             return Planned(overrides, outcome=Outcome("invalid", cause=str(error)))
 
-    def _check_resources(self, jobs: list[Planned]) -> None:
+    def _check_launcher_can_run(self, jobs: list[Planned]) -> None:
         if self.kind == "slurm" and int(version("cloudpickle").partition(".")[0]) < 3:
             raise UserError("This cloudpickle is too old for Slurm: pip install -U cloudpickle")
         asks = self.kind in ("slurm", "ray")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.distributions import Distribution
 from torchmetrics.functional import mean_squared_error
-from torchmetrics.functional.classification import binary_calibration_error, multiclass_accuracy
+from torchmetrics.functional.classification import multiclass_accuracy
 
 from fewbench.errors import UserError
 from fewbench.predictive import joint_log_prob
@@ -91,25 +91,30 @@ class ClassificationScorer(Scorer):
     objective = "accuracy"
 
     def score(self, prediction: Tensor, targets: Tensor) -> dict[str, Tensor]:
-        log_probabilities = prediction.float().log_softmax(dim=2)
-        top, labels = log_probabilities.max(dim=2)
+        # (E, way, Q), as a CPU's vectors would stay half empty along so few classes.
+        log_probabilities = prediction.float().mT.contiguous().log_softmax(dim=1)
+        top, labels = log_probabilities.max(dim=1)
         way = prediction.shape[2]
         return {
             "accuracy": multiclass_accuracy(
                 labels, targets, way, "micro", multidim_average="samplewise", validate_args=False
             ),
-            "nll": F.nll_loss(log_probabilities.mT, targets, reduction="none").mean(dim=1),
+            "nll": F.nll_loss(log_probabilities, targets, reduction="none").mean(dim=1),
             "confidence": top.exp(),
             "correct": (labels == targets).char(),
         }
 
     def pooled_metrics(self, values: dict[str, Tensor]) -> dict[str, Estimate]:
         confidence, correct = values["confidence"].double(), values["correct"]
+        real = correct != PADDING
+        # As in torchmetrics, a confidence of exactly 1 has a further bin to itself.
+        bins = (confidence * CALIBRATION_BINS).long().clamp(min=0)
+        excess = confidence.new_zeros(len(correct), CALIBRATION_BINS + 1)
+        excess.scatter_add_(1, bins, (confidence - correct) * real)
+        queries = real.sum(dim=1).numpy()
 
         def calibration_error(episodes: NDArray[np.bool_]) -> float:
-            kept = torch.from_numpy(episodes)[:, None] & (correct != PADDING)
-            pooled = confidence[kept], correct[kept].double()
-            return float(binary_calibration_error(*pooled, CALIBRATION_BINS, validate_args=False))
+            return float(abs(episodes @ excess.numpy()).sum() / (episodes @ queries))
 
         return {"calibration_error": jackknife_estimate(calibration_error, len(correct))}
 

@@ -1,6 +1,7 @@
 """Learnets."""
 
 import math
+from itertools import product
 
 import torch
 import torch.nn.functional as F
@@ -47,21 +48,28 @@ class Learnet(MapMethod):
         return values[..., 1:] + self.identity, values[..., 0]
 
     def layer(self, maps: Tensor, filters: Tensor, biases: Tensor) -> Tensor:
-        """Each of (E, N) maps under each of (E, way) predictions: (E, N, way, size)."""
-        patches = F.pad(maps, [SIDE // 2] * 4).unfold(3, SIDE, 1).unfold(4, SIDE, 1).flatten(5)
-        filtered = torch.einsum("enchwp,ekcp->ecnkhw", patches, filters)
-        mixed = filtered.flatten(2).mT @ self.out_of_basis.weight.flatten(1).T
-        mixed = mixed.view(*maps.shape[:2], filters.shape[1], -1, mixed.shape[2])
-        return (mixed + biases[:, None, :, None]).relu().flatten(3)
+        """Each of (E, N) maps under each of (E, way) predictions: (E, width, way, cells, N).
+
+        With N last, the patches are copied in long runs and the products need no transposing.
+        """
+        padded = F.pad(maps.movedim(1, -1), [0, 0, *[SIDE // 2] * 4]).contiguous()
+        rows, columns = maps.shape[3:]
+        shifts = product(range(SIDE), repeat=2)
+        patches = torch.stack([padded[:, :, i : i + rows, j : j + columns] for i, j in shifts], 2)
+        filtered = filters.transpose(1, 2) @ patches.flatten(3)
+        mixing = self.out_of_basis.weight.flatten(1).expand(len(maps), -1, -1)
+        mixed = (mixing @ filtered.flatten(2)).view(*filtered.shape[:3], -1, maps.shape[1])
+        return (mixed + biases.mT[..., None, None]).relu_()
 
     def forward(self, task: Task) -> Tensor:
         filters, biases = self.predicted(class_means(task))
         task = task.map_inputs(self.into_basis)
         alone = (each.flatten(0, 1)[:, None] for each in (class_means(task), filters, biases))
-        exemplars = self.layer(*alone).view(len(task), 1, task.way, self.size)
+        exemplars = self.layer(*alone)[:, :, 0].unflatten(0, (len(task), -1)).transpose(1, 2)
+        weights = self.weights.abs().view(-1, exemplars.shape[1]).T[:, None, :, None]
 
         def logits(queries: Tensor) -> Tensor:
             differences = (self.layer(queries, filters, biases) - exemplars).abs()
-            return -(differences * self.weights.abs()).sum(dim=3)
+            return -(differences * weights).sum(dim=1).sum(dim=2).mT
 
         return in_pieces(logits, task.query, task.way * self.size)

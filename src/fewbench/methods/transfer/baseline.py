@@ -1,6 +1,6 @@
 """Baseline and Baseline++."""
 
-from dataclasses import replace
+from functools import reduce
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fewbench.backbones.base import Backbone
 from fewbench.method import Method
-from fewbench.methods.ops import class_means, dot_products
+from fewbench.methods.ops import cosine_similarities, dot_products, membership
 from fewbench.precision import full_precision
 from fewbench.task import Task
 
@@ -43,27 +43,31 @@ class Baseline(Method):
         if self.cosine:
             task = task.map_inputs(F.normalize)
         with full_precision(task.support):
-            # Gradient descent keeps the weights in the span of the S support features, so fitting
-            # them in a basis of that span gives the same head from S dimensions.
-            basis = torch.linalg.qr(task.support.mT).Q
-            task = replace(task, support=task.support @ basis, query=task.query @ basis)
-            return self.logits(task.query, *self.fit_head(task))
-
-    def logits(self, features: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+            weight, bias = self.fit_head(task)
         if self.cosine:
-            return self.scale * dot_products(features, F.normalize(weight, dim=2))
-        return dot_products(features, weight) + bias
+            return self.scale * cosine_similarities(task.query, weight)
+        return dot_products(task.query, weight) + bias.mT
 
-    def fit_head(self, task: Task) -> list[Tensor]:
-        means = class_means(task)
-        weight = F.normalize(means, dim=2) if self.cosine else torch.zeros_like(means)
-        head = [weight.requires_grad_(), means.new_zeros(len(task), 1, task.way).requires_grad_()]
-        optimizer = torch.optim.SGD(head, self.lr, MOMENTUM, weight_decay=self.weight_decay)
+    @torch.no_grad()
+    def fit_head(self, task: Task) -> tuple[Tensor, Tensor]:
+        """Gradient descent keeps the weights a mix of the support features, so it moves the mix."""
+        features, members = task.support, membership(task).to(task.support.dtype)
+        supports, size = features.shape[1:]
+        gram = [features @ features.mT] if supports <= 2 * size else [features, features.mT]
+        mix, bias = torch.zeros_like(members), members.new_zeros(len(task), task.way, 1)
+        if self.cosine:
+            mix = members / (members @ features).norm(dim=2, keepdim=True).clamp(min=1e-12)
+        optimizer = torch.optim.SGD([mix, bias], self.lr, MOMENTUM, weight_decay=self.weight_decay)
         for _ in range(self.steps):
-            optimizer.zero_grad()
-            with torch.enable_grad():
-                logits = self.logits(task.support, *head).mT
-                # Summed over episodes, so that each head gets its own episode's gradient.
-                (len(task) * F.cross_entropy(logits, task.support_labels)).backward()
+            dots = reduce(torch.bmm, gram, mix)  # (E, way, S)
+            if self.cosine:
+                squared_lengths = (dots * mix).sum(dim=2, keepdim=True).clamp(min=1e-24)
+                gain = self.scale * squared_lengths.rsqrt()
+                on_dots = ((gain * dots).softmax(dim=1) - members) * (gain / supports)
+                shrinkage = (on_dots * dots).sum(dim=2, keepdim=True) / squared_lengths
+                mix.grad = on_dots.addcmul_(shrinkage, mix, value=-1)
+            else:
+                mix.grad = on_dots = ((dots + bias).softmax(dim=1) - members) / supports
+                bias.grad = on_dots.sum(dim=2, keepdim=True)
             optimizer.step()
-        return [each.detach() for each in head]
+        return mix @ features, bias
