@@ -56,7 +56,7 @@ def test_calibration_error_is_torchmetrics_on_the_pooled_queries(queries, sharpn
     scores = scorer.finish([(torch.arange(len(queries)), scorer.collected())])
     chances = logits[0].log_softmax(dim=1).exp()
     expected = multiclass_calibration_error(chances, targets[0], 3, n_bins=15)
-    assert scores.metrics["calibration_error"]["mean"] == pytest.approx(expected, abs=1e-5)
+    assert scores.metrics["calibration_error"]["mean"] == pytest.approx(float(expected), abs=1e-5)
 
 
 def test_regression_scores_by_hand():
