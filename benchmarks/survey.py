@@ -37,17 +37,19 @@ DATA = {
     "adaptation": "glyphs_domains",
 }
 FAMILIES = ("protonet", "feat", "tim", "finetune", "maml", "memn2n", "hallucinator")
+FEW_IMAGES = "data.images_per_class=4 query=3 train.way=5 train.shot=1 train.query=3 train.tasks=1"
+FEW_IMAGES += " train.validation.query=3"
 SIZES = (
     "way=20",
     "data=omniglot way=100 query=5",
-    "shot=50 data.images_per_class=480",
+    "shot=50 data.images_per_class=65",
     "data.size=32",
-    "data.size=224 data.images_per_class=16 query=3",
-    "backbone=resnet12",
+    f"data.size=224 {FEW_IMAGES}",
+    f"backbone=resnet12 {FEW_IMAGES}",
 )
 OTHER_TRACKS = (
     "method=np data=gp_rbf shot=1000",
-    "method=ale data=glyphs_attributes backbone=resnet12",
+    "method=ale data=awa",
     "method=dann data=glyphs_domains data.size=64",
 )
 STEPS = 5
@@ -122,7 +124,8 @@ def measure(case: str, rates: Rates) -> dict[str, str]:
     runner = Runner(open_track(settings, hardware.device), hardware)
     method = build_method(settings, runner.track.info(settings.train))
     step, episode = (cost(runner, method, settings, rates) for cost in (step_cost, episode_cost))
-    return {"case": case.removeprefix("method="), **step.cells("step"), **episode.cells("episode")}
+    title = case.removeprefix("method=").removesuffix(FEW_IMAGES).strip()
+    return {"case": title, **step.cells("step"), **episode.cells("episode")}
 
 
 def main(pattern: str = "") -> None:
