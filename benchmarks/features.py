@@ -6,9 +6,9 @@ import torch
 
 from fewbench.config.compose import load_settings
 from fewbench.data.image_set import ImageSet
+from fewbench.engine.building import build_method
 from fewbench.engine.checkpoint import load_tensors, save_tensors
 from fewbench.engine.hardware import choose_hardware
-from fewbench.engine.weights import build_method
 from fewbench.tracks import open_track
 
 SOURCE = "data=miniimagenet backbone=resnet18_imagenet backbone.size=84 backbone.length=null"

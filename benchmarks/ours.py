@@ -5,9 +5,9 @@ from collections.abc import Callable
 from benchmarks.features import cached_features
 from benchmarks.jobs import Job
 from fewbench.config.settings import Settings
+from fewbench.engine.building import build_method
 from fewbench.engine.hardware import choose_hardware
 from fewbench.engine.runner import Runner
-from fewbench.engine.weights import build_method
 from fewbench.tracks import open_track
 
 

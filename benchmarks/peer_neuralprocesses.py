@@ -8,7 +8,7 @@ import torch
 
 from benchmarks.jobs import Job
 from fewbench.config.settings import Settings
-from fewbench.engine.weights import build_method
+from fewbench.engine.building import build_method
 from fewbench.tracks import open_track
 
 # They import a function that torch has dropped, and that this loop never calls.

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from fewbench.config.compose import load_settings
-from fewbench.engine.weights import build_method
+from fewbench.engine.building import build_method
 from fewbench.report.formats import as_markdown
 from fewbench.report.grids import Grid
 from fewbench.task import Task

@@ -21,11 +21,11 @@ from benchmarks.tables import write_table
 from fewbench.config.catalogue import content, names
 from fewbench.config.compose import load_settings
 from fewbench.config.settings import Settings
+from fewbench.engine.building import build_method
 from fewbench.engine.embeddings import Embeddings
 from fewbench.engine.hardware import choose_hardware, keep_freed_memory
 from fewbench.engine.module import EpisodeModule
 from fewbench.engine.runner import Runner
-from fewbench.engine.weights import build_method
 from fewbench.errors import UserError
 from fewbench.method import Method
 from fewbench.tracks import open_track

@@ -14,8 +14,8 @@ from torch.testing import assert_close
 from fewbench.backbones.flat import Pixels
 from fewbench.config.compose import load_settings
 from fewbench.config.keys import stage_keys
+from fewbench.engine.building import build_method
 from fewbench.engine.job import Job
-from fewbench.engine.weights import build_method
 from fewbench.errors import UserError
 from fewbench.methods.generative.bayesian_one_shot import BayesianOneShot
 from fewbench.methods.generative.diffusion import FLOOR, Diffusion

@@ -14,9 +14,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from fewbench.config.catalogue import content, names
 from fewbench.config.compose import load_settings
+from fewbench.engine.building import build_method
 from fewbench.engine.job import Job
 from fewbench.engine.runner import Runner
-from fewbench.engine.weights import build_method
 from fewbench.errors import UserError
 from fewbench.predictive import MIN_SCALE, Mixture, central_interval, functions
 from fewbench.task import Task

@@ -2,6 +2,8 @@
 
 import csv
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -172,3 +174,10 @@ def test_the_presets_tell_office_objects_apart(backbone, real_data, tmp_path):
     compare(["data.path=office", f"backbone={backbone}"])
     rows = table("comparison/predictions.csv")[1:]
     assert np.mean([row[1] == row[2] for row in rows]) > 0.9
+
+
+def test_prediction_loads_neither_lightning_nor_torchmetrics():
+    modules = ("classifier", "predict_series", "predict_target", "predict_unseen")
+    imports = ", ".join(f"fewbench.use.{name}" for name in modules)
+    check = "assert not {'pytorch_lightning', 'torchmetrics'} & {*sys.modules}"
+    subprocess.run([sys.executable, "-c", f"import sys, {imports}; {check}"], check=True)

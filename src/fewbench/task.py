@@ -63,3 +63,9 @@ class Task:
         support, query, rest = outputs.split([*sizes, inputs.shape[1] - sum(sizes)], dim=1)
         unlabelled = None if self.unlabelled is None else rest
         return replace(self, support=support, query=query, unlabelled=unlabelled)
+
+
+def as_inputs(rows: Tensor) -> Tensor:
+    """Stored rows as methods take them: channels first, and uint8 scaled to [0, 1]."""
+    inputs = rows.permute(0, 3, 1, 2) if rows.ndim == 4 else rows
+    return inputs.float().div_(255) if inputs.dtype == torch.uint8 else inputs

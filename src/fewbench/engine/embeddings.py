@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from fewbench.method import Method
 from fewbench.progress import progress_bar
-from fewbench.tracks.base import Episodes
+
+if TYPE_CHECKING:  # `predict` starts seconds sooner without the tracks' libraries
+    from fewbench.tracks.base import Episodes
 
 MAX_CACHE_VALUES = 2**29  # 2 GB of embeddings; beyond that, each batch embeds its own images
 # Numbers in one call: on a CPU few enough to stay in cache, on a GPU enough to fill it.
@@ -25,7 +28,7 @@ class Embeddings:
 
     seconds_spared = 0.0  # by another run's work, which this run's cost still counts
 
-    def __init__(self, method: Method, sets: Sequence[Episodes], device: torch.device) -> None:
+    def __init__(self, method: Method, sets: Sequence["Episodes"], device: torch.device) -> None:
         """The `sets` all number the same inputs."""
         self.method, self.load, self.device = method, sets[0].load, device
         self.index(torch.cat([task.inputs.flatten() for each in sets for task, _ in each.groups]))

@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-from pytorch_lightning.plugins.environments import SLURMEnvironment  # type: ignore[attr-defined]
 
 from fewbench.config.settings import Settings
 from fewbench.errors import UserError
@@ -85,5 +84,7 @@ def _meeting_place(nodes: int) -> tuple[int, str]:
             f"nodes={nodes} needs hydra/launcher=slurm, or the command started once on each node "
             f"with {', '.join(NODE_VARIABLES)} set."
         )
+    from lightning_fabric.plugins.environments.slurm import SLURMEnvironment  # slow to import
+
     slurm = SLURMEnvironment(auto_requeue=False)
     return slurm.global_rank(), f"tcp://{slurm.main_address}:{slurm.main_port}"

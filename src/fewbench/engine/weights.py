@@ -10,9 +10,9 @@ from torch import nn
 
 from fewbench.backbones.base import Backbone
 from fewbench.config.checks import check_training_fits_test
-from fewbench.config.components import build
 from fewbench.config.keys import stage_keys
 from fewbench.config.settings import Settings
+from fewbench.engine.building import MakeBackbone, build_backbone, build_method
 from fewbench.engine.checkpoint import Checkpoint, describe_inputs
 from fewbench.engine.runner import Runner
 from fewbench.engine.snapshots import Snapshots
@@ -24,21 +24,7 @@ from fewbench.methods.transfer.classifier import Classifier
 from fewbench.task import DataInfo
 from fewbench.tracks.base import Track
 
-MakeBackbone = Callable[[DataInfo], Backbone]  # in place of the one that the settings name
-
 VALIDATION_SEED = 2**32  # beyond every `episode_seed`, so `split=val` asks other questions
-
-
-def build_method(settings: Settings, data: DataInfo, make: MakeBackbone | None = None) -> Method:
-    return build("method", settings.method, backbone=_backbone(settings, data, make), data=data)
-
-
-def _backbone(settings: Settings, data: DataInfo, make: MakeBackbone | None) -> Backbone:
-    torch.manual_seed(settings.seed)
-    restored = settings.checkpoint is not None
-    return (
-        make(data) if make else build("backbone", settings.backbone, data=data, restored=restored)
-    )
 
 
 def _check_sizes(
@@ -75,7 +61,7 @@ class TrainedWeights:
         make: MakeBackbone | None = None,
     ) -> None:
         """Raises now whatever would stop the training later. With no `store`, nothing is kept."""
-        self.make_backbone = partial(_backbone, settings, make=make)
+        self.make_backbone = partial(build_backbone, settings, make=make)
         self.settings, self.track, self.store = settings, track, store
         self.info, self.keys = (
             track.info(settings.train),

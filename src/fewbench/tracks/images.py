@@ -12,7 +12,7 @@ from fewbench.data.image_set import ImageSet, Indices, Split
 from fewbench.data.sampling import EpisodeRows, minibatch, uniforms
 from fewbench.errors import UserError
 from fewbench.replay import Outputs, Replayed
-from fewbench.task import Task
+from fewbench.task import Task, as_inputs
 from fewbench.tracks.base import Batch, Batches, Episodes, Track
 from fewbench.tracks.scores import ClassificationScorer
 
@@ -136,9 +136,3 @@ def check_fits(split: Split, way: int, images: int, need: str = "shot + query") 
             f"Class {split.classes[smallest]} of the {split.name} split has "
             f"{split.sizes[smallest]} images, but {need} needs {images}."
         )
-
-
-def as_inputs(rows: Tensor) -> Tensor:
-    """Stored rows as methods take them: channels first, and uint8 scaled to [0, 1]."""
-    inputs = rows.permute(0, 3, 1, 2) if rows.ndim == 4 else rows
-    return inputs.float().div_(255) if inputs.dtype == torch.uint8 else inputs

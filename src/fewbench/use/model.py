@@ -18,14 +18,13 @@ from fewbench.config.compose import load_settings
 from fewbench.config.settings import Component, Settings
 from fewbench.data.decode import Decoder
 from fewbench.data.image_set import Pixels
+from fewbench.engine.building import build_method
 from fewbench.engine.checkpoint import Checkpoint, describe_inputs, save_tensors
 from fewbench.engine.embeddings import rows_at_once
 from fewbench.engine.hardware import Hardware, choose_hardware, tune_process
-from fewbench.engine.weights import build_method
 from fewbench.errors import UserError
 from fewbench.method import Method
-from fewbench.task import DataInfo, Task
-from fewbench.tracks.images import as_inputs
+from fewbench.task import DataInfo, Task, as_inputs
 
 if TYPE_CHECKING:
     from fewbench.use.classifier import Classifier, Support
