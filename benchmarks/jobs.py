@@ -29,7 +29,10 @@ class Job:
 PROTONET = "method=protonet shot=5 pretrain.enabled=false train.sizes=[] train.way=5 train.shot=5"
 # learn2learn normalises queries by their own statistics, so this side does too.
 MAML = "method=maml method.query_statistics=true train.shot=1"
-MAML_MINI = f"{MAML} data=miniimagenet train.query=15 train.tasks=4"
+MAML_MINI = (
+    f"{MAML} data=miniimagenet train.query=15 train.tasks=4 train.augment.crop=0.6 "
+    "train.augment.jitter=0.2 method.inner_lr=0.01 method.inner_steps=5 method.test_steps=10"
+)
 CNP = "method=cnp data=gp_rbf method.waves=0"
 DANN = "method=dann data=digits data.source=mnist data.target=usps train.batch_size=64"
 

@@ -1,5 +1,5 @@
 # @package _global_
-# MAML in its paper's setting, on 10,000 of its 240,000 tasks.
+# MAML with its paper's network and batch statistics, on a twelfth of its 240,000 tasks.
 defaults: [override /data: miniimagenet]
 hydra:
   mode: MULTIRUN

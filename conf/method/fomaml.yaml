@@ -7,3 +7,5 @@ recipes:
     method: {inner_lr: 0.1, inner_steps: 3, test_steps: 5}
     train: {steps: 1000, lr: 0.01}
   glyphs standard: *three_steps
+  miniimagenet standard:
+    method: {inner_lr: 0.01, inner_steps: 5, test_steps: 10}

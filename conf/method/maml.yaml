@@ -7,11 +7,13 @@ recipes:
     method: {inner_lr: 0.25}
     train: {steps: 2600}
   miniimagenet standard:
+    # In equal time, two long inner steps on more tasks validate better than the paper's five.
+    method: {inner_lr: 0.03, inner_steps: 2, test_steps: 4}
     train:
       tasks: 2
-      query: 10
-      steps: 5000
-      lr: 0.007
+      query: 6
+      steps: 10000
+      lr: 0.014
       augment: {crop: 1.0, jitter: 0.0} # so few tasks do not overfit
       validation: {checks: 3, episodes: 200}
   omniglot paper:
