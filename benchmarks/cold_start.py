@@ -1,4 +1,4 @@
-"""Wall time from files on disk to a given test accuracy, in results/cold-start.md."""
+"""Wall time from files on disk to a given test accuracy, in results/cold-start-<data>.md."""
 
 import json
 import sys
@@ -14,7 +14,7 @@ from fewbench.engine.hardware import choose_hardware
 
 # Neither side has a choice of weights to validate.
 RECIPE = (
-    "method=protonet pretrain.enabled=false device=cpu "
+    "method=protonet pretrain.enabled=false device=cpu episodes=600 "
     "train.validation.checks=1 train.validation.episodes=2"
 )
 PATIENCE = 5  # the tutorial's recipe is stopped at so many times our seconds
@@ -29,10 +29,10 @@ class Goal:
     first_steps: int  # doubled until the goal is reached
 
 
-GOALS = (
-    Goal("Omniglot 5-way 1-shot", 0.98, "data=omniglot train.way=64 episodes=600", 300),
-    Goal("miniImageNet 5-way 5-shot", 0.6, "data=miniimagenet shot=5 episodes=600", 400),
-)
+GOALS = {
+    "omniglot": Goal("Omniglot 5-way 1-shot", 0.98, "data=omniglot train.way=64", 300),
+    "miniimagenet": Goal("miniImageNet 5-way 5-shot", 0.6, "data=miniimagenet shot=5", 400),
+}
 
 
 def ours(words: list[str], steps: int) -> Outcome:
@@ -73,14 +73,12 @@ def compare(goal: Goal) -> list[dict[str, str]]:
     ]
 
 
-def main() -> None:
-    rows = []
-    for goal in GOALS:
-        rows += compare(goal)
-        print(*rows[-3:], sep="\n", file=sys.stderr, flush=True)
+def main(names: list[str]) -> None:
     hardware = choose_hardware(load_settings("device=cpu")).describe()
-    write_table("cold-start", "From a cold start", "make cold-start", rows, hardware)
+    for name in names:
+        rows = compare(GOALS[name])
+        write_table(f"cold-start-{name}", "From a cold start", "make cold-start", rows, hardware)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or list(GOALS))
