@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import PositiveInt
 
 from fewbench.data.domains.pair import ClassNames, Domains, Protocol, pair
-from fewbench.data.glyphs.render import Style
+from fewbench.data.glyphs import Style
 from fewbench.data.glyphs.sets import Families, Part, rendered
 
 

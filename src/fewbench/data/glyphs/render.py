@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 import matplotlib
 import numpy as np
@@ -16,12 +15,10 @@ from torch import Tensor
 from fewbench.config.settings import Augment
 from fewbench.data.augment import DRAWS_PER_IMAGE, augment
 from fewbench.data.decode import Decoder
+from fewbench.data.glyphs import Family, Style
 from fewbench.data.image_set import Pixels
 from fewbench.data.sampling import Stream, uniforms
 from fewbench.errors import UserError
-
-Family = Literal["sans", "mono", "serif", "stix"]
-Style = Literal["plain", "outline", "textured"]
 
 FONT_DIR = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 FONTS = {

@@ -11,8 +11,8 @@ import PIL
 from pydantic import Field, PositiveInt
 
 from fewbench.data.decode import Decoder
+from fewbench.data.glyphs import Family, Style
 from fewbench.data.glyphs.attributes import descriptions
-from fewbench.data.glyphs.render import Family, Style, render
 from fewbench.data.image_set import ImageSet
 from fewbench.data.packed import ImageClass, packed
 from fewbench.data.zero_shot.described import DescribedSet, data_target
@@ -51,6 +51,8 @@ def described_glyphs(**keys: Any) -> DescribedSet:
 
 def rendered(parts: dict[str, Part], count: int, size: int, cache_dir: Path) -> ImageSet:
     def read() -> Iterator[ImageClass]:
+        from fewbench.data.glyphs.render import render  # opening a finished pack needs no torch
+
         classes = [
             (split, character)
             for split, part in parts.items()
