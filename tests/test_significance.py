@@ -98,6 +98,12 @@ def test_a_rank_is_shared_with_its_best_row_and_not_along_a_chain():
     assert shared_ranks(neighbours_alike) == [1, 1, 3, 3, 5]
 
 
+def test_a_row_that_the_second_beats_does_not_tie_with_an_uncertain_best():
+    separated = np.zeros((3, 3), bool)
+    separated[1, 2] = True
+    assert shared_ranks(separated) == [1, 1, 3]
+
+
 def test_identical_scores_are_not_separated_and_a_constant_gap_is():
     scores = np.random.default_rng(4).random((1, 30)).repeat(3, axis=0)
     field = Field([Sample.of(scores + 0.1), Sample.of(scores), Sample.of(scores)])

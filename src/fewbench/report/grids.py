@@ -11,7 +11,7 @@ MISSING, FAILED = "not run", "failed"
 
 
 class Bold(str):
-    """Not significantly worse than the best."""
+    """Not significantly worse than any other row."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def caption(board: Board, headings: Sequence[str]) -> str:
     notes = [
         interval_note(board),
         "Ranks come from paired tests with Holm's correction at 5%, and rows that cannot be told "
-        "apart share one. Bold, or rank 1, means not significantly worse than the best.",
+        "apart share one. Bold, or rank 1, means not significantly worse than any row.",
         training_note(cells),
     ]
     if "seed sd" in headings:

@@ -107,9 +107,11 @@ def holm_threshold(p: Values) -> float:
 
 
 def shared_ranks(separated: NDArray[np.bool_]) -> list[int]:
-    """For methods in order, best first: the best left shares its rank with all it does not beat."""
+    """For methods in order, best first: those left that none of them beats share the next rank.
+
+    Asking only the best would let one with few seeds, which beats little, tie with a whole table.
+    """
     ranks = np.zeros(len(separated), int)
-    for leader in range(len(ranks)):
-        if not ranks[leader]:
-            ranks[(ranks == 0) & ~separated[leader]] = np.count_nonzero(ranks) + 1
+    while (left := ranks == 0).any():
+        ranks[left & ~separated[left].any(axis=0)] = np.count_nonzero(ranks) + 1
     return ranks.tolist()
