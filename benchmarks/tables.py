@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fewbench.report.formats import as_markdown
-from fewbench.report.grids import Grid
+from fewbench.report.formats import Grid
 
 LIBRARIES = ("torch", "pytorch-lightning", "easyfsl", "learn2learn")
 

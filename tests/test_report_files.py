@@ -47,7 +47,8 @@ def test_csv_holds_no_formula_and_its_commands_are_quoted(out):
     assert shlex.split(rows[5]["command"])[1] == f"method={HOSTILE[5]}"
 
 
-def test_figures_are_pictures_and_repeat_byte_for_byte(out):
+def test_figures_are_pictures_and_repeat_byte_for_byte_in_other_processes(out, monkeypatch):
+    monkeypatch.setattr("fewbench.report.figures.FIGURES_A_WORKER", 1)
     report([f"results_dir={out.parent}", f"out={out.parent}/again"])
     assert Image.open(out / "figures/glyphs-inductive.png").width > 1000
     assert (out / "figures/glyphs-inductive.pdf").read_bytes().startswith(b"%PDF")

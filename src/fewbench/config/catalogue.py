@@ -43,7 +43,9 @@ def content(group: str, name: str) -> dict[str, Any]:
     return merged
 
 
-_parsed = cache(yaml.safe_load)
+@cache
+def _parsed(text: bytes) -> Any:
+    return yaml.load(text, yaml.CSafeLoader)
 
 
 def plugin_folders() -> list[Path]:

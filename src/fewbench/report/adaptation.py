@@ -9,7 +9,8 @@ import numpy as np
 from fewbench.record import Record
 from fewbench.report.boards import Board
 from fewbench.report.cells import Cell, Entry
-from fewbench.report.grids import FAILED, MISSING, Grid
+from fewbench.report.formats import Grid
+from fewbench.report.grids import FAILED, MISSING
 from fewbench.report.metrics import Metric
 from fewbench.statistics import mean_estimate
 from fewbench.storage import digest

@@ -2,14 +2,14 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fewbench.errors import UserError
 from fewbench.report.boards import Board
-from fewbench.report.formats import as_latex, as_markdown, as_text, markdown_text
-from fewbench.report.grids import ASPECTS, Grid, caption, disjoint_board, leaderboard, source_boards
+from fewbench.report.formats import Grid, as_latex, as_markdown, as_text, markdown_text
+from fewbench.report.grids import ASPECTS, caption, disjoint_board, leaderboard, source_boards
 from fewbench.report.overviews import across, leaders
 from fewbench.storage import atomic
 
@@ -47,11 +47,11 @@ def write_folder(folder: Path, boards: Sequence[Board], extra: Grid | None) -> N
 
 
 def _files(boards: Sequence[Board], extra: Grid | None) -> Iterator[tuple[str, str | bytes]]:
-    from fewbench.report.figures import figure_files
+    from fewbench.report.figures import Sheet, figure_files
     from fewbench.report.frame import as_csv, as_frame
     from fewbench.report.page import as_page
 
-    tracks, stems = by_track(boards), set[str]()
+    tracks, sheets = by_track(boards), dict[str, Sheet]()
     markdown = ["# Leaderboards"]
     latex = [r"% Needs \usepackage{booktabs,graphicx}."]
 
@@ -65,25 +65,25 @@ def _files(boards: Sequence[Board], extra: Grid | None) -> Iterator[tuple[str, s
         for board in _shown(members):
             add(leaderboard(board, board.columns, BESIDE_THE_SCORE), disjoint_board(board))
             add(*source_boards(board))
-            stem = _new_stem(board.title, stems)
-            for extension, content in figure_files(board).items():
-                yield f"figures/{stem}.{extension}", content
-                markdown += [f"![Charts](figures/{stem}.png)"] if extension == "png" else []
+            if (sheet := Sheet.of(board)).panels:
+                sheets[stem := _new_stem(board.title, sheets)] = sheet
+                markdown.append(f"![Charts](figures/{stem}.png)")
         add(*across(members))
     if extra:
         markdown.append("## Comparison")
         add(extra)
+    for stem, files in zip(sheets, figure_files([*sheets.values()]), strict=True):
+        yield from ((f"figures/{stem}.{extension}", each) for extension, each in files.items())
     yield "leaderboards.md", "\n\n".join(markdown) + "\n"
     yield "leaderboards.tex", "\n\n".join(latex) + "\n"
     yield "leaderboards.csv", as_csv(as_frame(boards))
     yield "leaderboards.html", as_page(tracks)
 
 
-def _new_stem(title: str, taken: set[str]) -> str:
+def _new_stem(title: str, taken: Collection[str]) -> str:
     stem = "-".join(re.findall("[a-z0-9_]+", title.lower()))[:100]
     while not stem or stem in taken:
         stem += f"-{len(taken)}"
-    taken.add(stem)
     return stem
 
 

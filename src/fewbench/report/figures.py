@@ -1,8 +1,12 @@
 """A leaderboard's charts as one figure, in PNG and PDF."""
 
 import io
+import os
 import textwrap
 import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
 
 import matplotlib.style
 import numpy as np
@@ -28,32 +32,53 @@ STYLE = {
 PANEL, LEGEND, HEIGHT = 3.4, 2.6, 3.2  # inches
 GREY = "#c4c4c4"
 NO_DATES = {"png": {}, "pdf": {"CreationDate": None}}
+FIGURES_A_WORKER = 4  # fewer would not repay its imports
 
 
-def figure_files(board: Board) -> dict[str, bytes]:
-    """By file extension; none for a board with no score."""
-    panels = [fullest for fullest, *_ in charts(board).values()]
-    if not panels:
-        return {}
+class Sheet(NamedTuple):
+    """All that a figure shows: small enough, unlike a board, to send to another process."""
+
+    title: str
+    rows: list[str]
+    panels: list[Chart]
+
+    @classmethod
+    def of(cls, board: Board) -> "Sheet":
+        rows = [f"{entry.label}, {entry.backbone}" for entry in board.entries]
+        return cls(board.title, rows, [fullest for fullest, *_ in charts(board).values()])
+
+
+def figure_files(sheets: Sequence[Sheet]) -> Iterator[dict[str, bytes]]:
+    """For each sheet, by file extension."""
+    workers = min(len(sheets) // FIGURES_A_WORKER, os.process_cpu_count() or 1)
+    if workers < 2:
+        yield from map(_files, sheets)
+        return
+    with ProcessPoolExecutor(workers) as pool:
+        yield from pool.map(_files, sheets)
+
+
+def _files(sheet: Sheet) -> dict[str, bytes]:
     files = {}
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # names may be in any script
-        figure = _figure(board, panels)
+        figure = _figure(*sheet)
         for extension, metadata in NO_DATES.items():
             figure.savefig(file := io.BytesIO(), format=extension, dpi=150, metadata=metadata)
             files[extension] = file.getvalue()
     return files
 
 
-def _figure(board: Board, panels: list[Chart]) -> Figure:
+def _figure(title: str, rows: list[str], panels: list[Chart]) -> Figure:
     width = PANEL * len(panels) + LEGEND
     figure = Figure((width, HEIGHT))
-    figure.text(0.1 / width, 0.95, one_line(board.title), weight="bold")
+    # Large and not bold: embedding a second font in the PDF would take a quarter longer.
+    figure.text(0.1 / width, 0.94, one_line(title), size=12)
     for position, chart in enumerate(panels):  # placed by hand: a layout engine draws twice more
         box = ((position * PANEL + 0.7) / width, 0.15, (PANEL - 0.8) / width, 0.69)
         _draw(figure.add_axes(box), chart)
-    labels = [f"{entry.label}, {entry.backbone}" for entry in board.entries[: len(COLOURS)]]
-    others = len(board.entries) - len(labels)
+    labels = rows[: len(COLOURS)]
+    others = len(rows) - len(labels)
     labels += [f"{others} more"] if others else []
     handles = [Line2D([], [], color=colour, marker="o", ms=4) for colour in [*COLOURS, GREY]]
     # The space keeps a label that starts with an underscore, which would otherwise be dropped.

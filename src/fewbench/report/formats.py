@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from tabulate import tabulate
-
-from fewbench.report.grids import Bold, Grid
 
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\ud800-\udfff]")
 MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~#$]|\b_|_\b|:(?=//)|(?<=www)\.")
@@ -25,6 +24,18 @@ LATEX_SYMBOLS = str.maketrans(
     }
 )
 ROWS_IN_A_FLOAT = 36  # a float cannot break across pages
+
+
+class Bold(str):
+    """Not significantly worse than any other row."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    caption: str
 
 
 def one_line(text: str) -> str:

@@ -1,25 +1,13 @@
 """The words of a leaderboard, before any format has been chosen for them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from fewbench.report.boards import Board, Column
 from fewbench.report.cells import BOOTSTRAPPED, Cell, Entry
+from fewbench.report.formats import Bold, Grid
 from fewbench.report.metrics import Metric
 
 MISSING, FAILED = "not run", "failed"
-
-
-class Bold(str):
-    """Not significantly worse than any other row."""
-
-
-@dataclass(frozen=True)
-class Grid:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    caption: str
 
 
 def score(cell: Cell, metric: Metric) -> str:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from fewbench.report.boards import Board, Column
 from fewbench.report.cells import Cell
-from fewbench.report.grids import MISSING, Grid, interval_note
+from fewbench.report.formats import Grid
+from fewbench.report.grids import MISSING, interval_note
 from fewbench.report.metrics import Metric
 from fewbench.storage import digest
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fewbench.config.catalogue import content, names
-from fewbench.report.formats import as_text, one_line
-from fewbench.report.grids import Grid
+from fewbench.report.formats import Grid, as_text, one_line
 
 OURS = "fewbench.methods."
 WIDTH = 100

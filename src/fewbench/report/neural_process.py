@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fewbench.report.boards import Board
 from fewbench.report.cells import Cell
-from fewbench.report.grids import Grid
+from fewbench.report.formats import Grid
 from fewbench.report.metrics import Metric
 from fewbench.report.published import published_figure
 

@@ -11,7 +11,8 @@ from fewbench.errors import UserError, suggest
 from fewbench.report import adaptation, few_shot, label_embedding, neural_process
 from fewbench.report.boards import Board, Column
 from fewbench.report.cells import Entry
-from fewbench.report.grids import ASPECTS, Grid, training_note
+from fewbench.report.formats import Grid
+from fewbench.report.grids import ASPECTS, training_note
 from fewbench.report.significance import Field, shared_ranks
 
 TRACK_GRIDS = {

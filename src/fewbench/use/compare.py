@@ -14,8 +14,7 @@ from fewbench.config.settings import Place, Settings
 from fewbench.data.image_set import ImageSet
 from fewbench.errors import UserError
 from fewbench.progress import progress_bar, say
-from fewbench.report.formats import as_text, inert
-from fewbench.report.grids import Bold, Grid
+from fewbench.report.formats import Bold, Grid, as_text, inert
 from fewbench.report.significance import Field as Rivals
 from fewbench.report.significance import Sample, shared_ranks
 from fewbench.storage import atomic_csv

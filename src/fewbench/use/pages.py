@@ -13,7 +13,7 @@ from PIL import Image
 
 from fewbench.data.decode import Decoder
 from fewbench.data.image_set import ImageSet, Pixels
-from fewbench.report.grids import Grid
+from fewbench.report.formats import Grid
 from fewbench.report.page import render
 from fewbench.storage import atomic
 
