@@ -6,6 +6,7 @@ hydra:
   sweeper:
     params:
       data: miniimagenet
+      episodes: 600
       method: relationnet
       method.query_statistics: true
       shot: 1,5

@@ -1,4 +1,4 @@
-defaults: [_episodic, _self_]
+defaults: [_episodic, _after_pretraining, _self_]
 _target_: fewbench.methods.conditioned.feat.FEAT
 about: {paper: Ye 2020, mechanism: self-attention adapts the class means}
 width: 640
@@ -16,8 +16,6 @@ recipes:
     method: {temperature: 64.0}
   miniimagenet conv4 standard:
     method: {width: 64}
-    # Whole images, so that the backbone ends on the scale and sharpness that it is tested at.
-    train: {steps: 2000, lr: 0.015, augment: {crop: 1.0, jitter: 0.0}}
   pretrained:
     method: {temperature: 8.0}
     train: {cached_images: 30}

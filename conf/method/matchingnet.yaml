@@ -1,4 +1,4 @@
-defaults: [_episodic, _closer_look, _self_]
+defaults: [_episodic, _closer_look, _after_pretraining, _self_]
 _target_: fewbench.methods.metric.matchingnet.MatchingNet
 about: {paper: Vinyals 2016, mechanism: cosine attention over the support set}
 scale: 20.0

@@ -1,4 +1,4 @@
-defaults: [_episodic, _closer_look, _self_]
+defaults: [_episodic, _closer_look, _after_pretraining, _self_]
 _target_: fewbench.methods.metric.protonet.ProtoNet
 about: {paper: Snell 2017, mechanism: squared distance to class means}
 temperature: 1.0
@@ -6,9 +6,6 @@ temperature: 1.0
 recipes:
   miniimagenet conv4 standard:
     method: {temperature: 32.0}
-    pretrain: {enabled: true, head: linear}
-    # Whole images, so that the backbone ends on the scale and sharpness that it is tested at.
-    train: {steps: 2000, lr: 0.015, augment: {crop: 1.0, jitter: 0.0}}
   pretrained:
     train: {steps: 0}
   omniglot paper:

@@ -1,4 +1,4 @@
-defaults: [_metric, _self_]
+defaults: [_metric, _after_pretraining, _self_]
 _target_: fewbench.methods.metric.r2d2.R2D2
 about: {paper: Bertinetto 2019, mechanism: differentiable ridge regression}
 penalty: 50.0
@@ -7,8 +7,6 @@ scale: 20.0
 recipes:
   miniimagenet conv4 standard:
     method: {penalty: 500.0}
-    pretrain: {enabled: true, head: linear}
-    train: {steps: 2000, lr: 0.015, augment: {crop: 1.0, jitter: 0.0}}
   pretrained:
     method: {penalty: 10.0}
   omniglot conv4: # a fourth pooling would leave hardly more features than support images

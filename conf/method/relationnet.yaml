@@ -1,4 +1,4 @@
-defaults: [_episodic, _closer_look, _self_]
+defaults: [_episodic, _closer_look, _after_pretraining, _self_]
 _target_: fewbench.methods.metric.relationnet.RelationNet
 about: {paper: Sung 2018, mechanism: a convolutional scorer on stacked feature maps}
 width: 64
@@ -14,6 +14,9 @@ recipes:
     train: {way: 12, query: 4, steps: 3000, lr: 0.01, validation: {way: 5}}
   miniimagenet:
     train: {way: 5, shot: 1, query: 8, lr: 0.01}
+  miniimagenet conv4 standard:
+    backbone: {pooled_blocks: 4} # the shared pretraining's
+    train: {query: 10, steps: 2000, lr: 0.01, validation: {episodes: 100}}
   miniimagenet paper:
     method: {query_statistics: true}
     train:
