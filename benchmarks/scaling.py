@@ -9,8 +9,7 @@ import torch
 
 from fewbench.config.compose import load_settings
 from fewbench.engine.building import build_method
-from fewbench.report.formats import as_markdown
-from fewbench.report.formats import Grid
+from fewbench.report.formats import Grid, as_markdown
 from fewbench.task import Task
 from fewbench.tracks import open_track
 

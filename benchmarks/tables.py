@@ -4,8 +4,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fewbench.report.formats import as_markdown
-from fewbench.report.formats import Grid
+from fewbench.report.formats import Grid, as_markdown
 
 LIBRARIES = ("torch", "pytorch-lightning", "easyfsl", "learn2learn")
 

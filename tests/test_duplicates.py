@@ -14,7 +14,8 @@ def test_ruling_out_by_coarse_copies_finds_what_comparing_all_does(seed):
     for name in map(str, range(20)):
         image = base + random.integers(-2, 3) + random.integers(-1, 2, shape)
         near = (each for each in kept if np.square(kept[each] - image).mean() <= NEAR**2)
-        assert duplicates.original_of(name, image.astype(np.uint8)) == (first := next(near, None))
+        first = next(near, None)
+        assert duplicates.original_of(name, image.astype(np.uint8)) == first
         if first is None:
             kept[name] = image
     assert 1 < len(kept) < 20

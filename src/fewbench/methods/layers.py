@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
+from fewbench.backbones.flat import perceptron
+
 
 class Positive(nn.Module):
     """A learned number above zero. An optimiser's step changes it by a ratio."""
@@ -22,6 +24,14 @@ def standardising(features: int, size: int) -> nn.Sequential:
     projection = nn.Linear(features, size, bias=False)
     nn.init.orthogonal_(projection.weight)  # so that a pretrained metric survives it
     return nn.Sequential(projection, nn.BatchNorm1d(size))
+
+
+def silent_perceptron(widths: list[int]) -> nn.Sequential:
+    """It starts by giving zeros, so that adding its output at first changes nothing."""
+    layers = perceptron(widths)
+    for weights in layers[-1].parameters():
+        nn.init.zeros_(weights)
+    return layers
 
 
 def log_and_sign(gradients: Tensor, smallest_log: float, dim: int = -1) -> Tensor:

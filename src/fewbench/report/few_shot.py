@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from fewbench.report.boards import Board
-from fewbench.report.cells import Cell
 from fewbench.report.formats import Grid
+from fewbench.report.grids import stated_mean
 from fewbench.report.metrics import Metric
 
 CAPTION = (
@@ -24,13 +24,13 @@ def grids(boards: Sequence[Board]) -> Iterator[Grid]:
         if len(tests) < 2 or len(names) < 2:
             continue
         rows = [
-            [entry.label, entry.backbone, column.label, *(_mean(cell, name) for name in names)]
+            [
+                entry.label,
+                entry.backbone,
+                column.label,
+                *(stated_mean(cell, n) for n in names),
+            ]
             for column, entry, cell in tests
         ]
         header = ["method", "backbone", "test", *(Metric(name).label for name in names)]
         yield Grid(f"{board.title}: all scores", header, rows, CAPTION)
-
-
-def _mean(cell: Cell, name: str) -> str:
-    known = all(name in run.record["metrics"] for run in cell.runs)
-    return Metric(name).number(cell.stated(name)["mean"]) if known else ""

@@ -17,6 +17,12 @@ def score(cell: Cell, metric: Metric) -> str:
     return (Bold if cell.rank == 1 else str)(metric.interval(cell.estimate) + failed)
 
 
+def stated_mean(cell: Cell, name: str) -> str:
+    """Of any metric, and empty unless every seed has it."""
+    known = all(name in run.record["metrics"] for run in cell.runs)
+    return Metric(name).number(cell.stated(name)["mean"]) if known else ""
+
+
 def _seed_sd(cell: Cell, metric: Metric) -> str:
     return "" if cell.seed_sd is None else f"{metric.number(cell.seed_sd)} (n={len(cell.runs)})"
 

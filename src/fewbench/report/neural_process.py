@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from fewbench.report.boards import Board
 from fewbench.report.cells import Cell
 from fewbench.report.formats import Grid
+from fewbench.report.grids import stated_mean
 from fewbench.report.metrics import Metric
 from fewbench.report.published import published_figure
 
@@ -25,7 +26,12 @@ def grids(boards: Sequence[Board]) -> Iterator[Grid]:
         names = [n for n in METRICS if all(n in cell.record["metrics"] for *_, cell in tests)]
         header = ["method", "test", *(Metric(name).label for name in names), "samples"]
         rows = [
-            [entry.label, column.label, *(_mean(cell, name) for name in names), _samples(cell)]
+            [
+                entry.label,
+                column.label,
+                *(stated_mean(cell, n) for n in names),
+                _samples(cell),
+            ]
             for column, entry, cell in tests
         ]
         caption, quoted = CAPTION, [published_figure(c.record, "joint_kl") for *_, c in tests]
@@ -34,10 +40,6 @@ def grids(boards: Sequence[Board]) -> Iterator[Grid]:
             rows = [[*r, each.figure if each else ""] for r, each in zip(rows, quoted, strict=True)]
             caption += f" Published figures are quoted, not measured: {'; '.join(cited)}."
         yield Grid(f"{board.title}: all scores", header, rows, caption)
-
-
-def _mean(cell: Cell, name: str) -> str:
-    return Metric(name).number(cell.stated(name)["mean"])
 
 
 def _samples(cell: Cell) -> str:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from fewbench.backbones.base import Backbone
-from fewbench.backbones.flat import Pixels, perceptron
+from fewbench.backbones.flat import Pixels
 from fewbench.errors import UserError
 from fewbench.method import Method, Stage
 from fewbench.methods.generative.examples import examples_of, label_rounds
@@ -86,11 +86,3 @@ class Standardiser(nn.Module):
 
     def undo(self, features: Tensor) -> Tensor:
         return features * self.deviation + self.mean
-
-
-def silent_perceptron(widths: list[int]) -> nn.Sequential:
-    """It starts by giving zeros, so that a generator which adds it starts as a copy."""
-    layers = perceptron(widths)
-    for weights in layers[-1].parameters():
-        nn.init.zeros_(weights)
-    return layers

@@ -89,9 +89,8 @@ class BayesianOneShot(Method):
         self.mean_strength.copy_(1 / means.square().mean())
 
         by_class = pad_sequence([*deviations[labels.argsort()].split(counts.tolist())], True)
-        pulls = (self.mean_strength * counts / (self.mean_strength + counts)).sqrt()[
-            :, None
-        ] * means
+        weights = self.mean_strength * counts / (self.mean_strength + counts)
+        pulls = weights.sqrt()[:, None] * means
         scatters = torch.linalg.svdvals(torch.cat([by_class, pulls[:, None]], dim=1)).square()
         best = max(STRENGTHS, key=lambda strength: log_evidence(scatters, counts, size, strength))
         self.covariance_strength.fill_(best)
@@ -116,9 +115,8 @@ def log_evidence(scatters: Tensor, counts: Tensor, size: int, strength: float) -
     """Of classes whose scatter matrices have these eigenvalues, less what `strength` leaves be."""
     scatters, counts, freedom = scatters.double(), counts.double(), strength + size + 1
     before, after = torch.full_like(counts, freedom / 2), (freedom + counts) / 2
-    volumes = after * (scatters / strength).log1p().sum(dim=1) + counts * size / 2 * math.log(
-        strength
-    )
+    growth = (scatters / strength).log1p().sum(dim=1)
+    volumes = after * growth + counts * size / 2 * math.log(strength)
     return float((after.mvlgamma(size) - before.mvlgamma(size) - volumes).sum())
 
 

@@ -10,11 +10,7 @@ from torch import Tensor
 from fewbench.backbones.base import Backbone
 from fewbench.backbones.flat import perceptron
 from fewbench.method import Stage, Update
-from fewbench.methods.generative.augmenter import (
-    Augmenter,
-    MakeHead,
-    Standardiser,
-)
+from fewbench.methods.generative.augmenter import Augmenter, MakeHead, Standardiser
 from fewbench.methods.generative.examples import examples_of, label_rounds, rows_by_class
 from fewbench.methods.generative.translation import Classes, Translator, covariance_distance
 from fewbench.methods.ops import class_means, dot_products, squared_distances

@@ -8,13 +8,9 @@ from fewbench.backbones.base import Backbone
 from fewbench.backbones.flat import perceptron
 from fewbench.method import Stage, Update
 from fewbench.methods import noise
-from fewbench.methods.generative.augmenter import (
-    Augmenter,
-    MakeHead,
-    Standardiser,
-    silent_perceptron,
-)
+from fewbench.methods.generative.augmenter import Augmenter, MakeHead, Standardiser
 from fewbench.methods.generative.examples import examples_of, rows_by_class
+from fewbench.methods.layers import silent_perceptron
 from fewbench.task import Task
 
 

@@ -8,12 +8,8 @@ from fewbench.backbones.base import Backbone
 from fewbench.errors import UserError
 from fewbench.method import Method, Stage, Update
 from fewbench.methods import noise
-from fewbench.methods.generative.augmenter import (
-    Augmenter,
-    MakeHead,
-    Standardiser,
-    silent_perceptron,
-)
+from fewbench.methods.generative.augmenter import Augmenter, MakeHead, Standardiser
+from fewbench.methods.layers import silent_perceptron
 from fewbench.task import Task
 
 

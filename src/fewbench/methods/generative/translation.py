@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fewbench.methods.generative.augmenter import silent_perceptron
+from fewbench.methods.layers import silent_perceptron
 from fewbench.precision import full_precision
 
 NOISE_SIZE, NOISE_COMPONENTS = 100, 50

@@ -3,7 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fewbench.backbones.flat import perceptron
+from fewbench.methods.layers import silent_perceptron
 
 
 class ResidualMap(nn.Module):
@@ -14,9 +14,7 @@ class ResidualMap(nn.Module):
 
     def __init__(self, size: int, hidden: int) -> None:
         super().__init__()
-        self.layers = perceptron([size, hidden, size])
-        for parameter in self.layers[-1].parameters():
-            nn.init.zeros_(parameter)
+        self.layers = silent_perceptron([size, hidden, size])
 
     def forward(self, vectors: Tensor) -> Tensor:
         vectors = F.normalize(vectors, dim=-1)

@@ -22,8 +22,9 @@ class MatchingNet(Method):
     Vinyals et al. 2016, "Matching networks for one shot learning". With `full_context`, both
     sides are first re-embedded in view of the whole support set.
 
-    Departure: similarities are multiplied by `scale` before the softmax. At the paper's 1, no
-    class of a 5-way task can get more than 65%.
+    Departures: similarities are multiplied by `scale` before the softmax. At the paper's 1, no
+    class of a 5-way task can get more than 65%. The standard miniImageNet recipe starts from a
+    pretrained backbone; the paper's starts from scratch.
     """
 
     def __init__(

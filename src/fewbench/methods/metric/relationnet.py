@@ -24,6 +24,8 @@ class RelationNet(Method):
     Departures: a class's maps are averaged rather than summed, so one model serves any shot.
     Every convolution is padded. Batch norm uses running statistics at test time;
     `query_statistics` uses each episode's own, as the authors' code does, which is transductive.
+    The standard miniImageNet recipe starts from a pretrained conv4 that pools four times; the
+    paper's pools twice, and starts from scratch.
     """
 
     backbone: ConvBackbone

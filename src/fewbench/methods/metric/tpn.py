@@ -8,8 +8,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from fewbench.backbones.base import Backbone
-from fewbench.backbones.flat import perceptron
 from fewbench.method import Method
+from fewbench.methods.layers import silent_perceptron
 from fewbench.methods.ops import neighbour_graph, propagate_labels, squared_distances
 from fewbench.precision import full_precision
 from fewbench.task import Task
@@ -40,9 +40,7 @@ class TPN(Method):
     ) -> None:
         super().__init__(backbone)
         self.neighbours, self.alpha, self.length_scale = neighbours, alpha, length_scale
-        self.log_scale = perceptron([backbone.num_features, HIDDEN, 1])
-        for parameter in self.log_scale[-1].parameters():
-            torch.nn.init.zeros_(parameter)
+        self.log_scale = silent_perceptron([backbone.num_features, HIDDEN, 1])
         self.values_per_input = 2**10  # rows of the graph, for a typical number of queries
 
     def scores(self, task: Task) -> Tensor:
