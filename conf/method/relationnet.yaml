@@ -16,7 +16,7 @@ recipes:
     train: {way: 5, shot: 1, query: 8, lr: 0.01}
   miniimagenet conv4 standard:
     backbone: {pooled_blocks: 4} # the shared pretraining's
-    train: {query: 10, steps: 2000, lr: 0.01, validation: {episodes: 100}}
+    train: {query: 10, steps: 1500, lr: 0.01, validation: {episodes: 100}}
   miniimagenet paper:
     method: {query_statistics: true}
     train:
