@@ -1,9 +1,9 @@
-# One footing for the episodic methods of the miniImageNet table, which so share a pretraining.
+# The episodic methods of the miniImageNet table share one pretraining, and train briefly from it.
 recipes:
   miniimagenet conv4 standard:
     pretrain: {enabled: true, head: linear}
     train:
-      shot: 1 # a metric learned on more shots serves one shot badly, but not the other way round
+      shot: 1
       query: 4
       steps: 700
       lr: 0.015

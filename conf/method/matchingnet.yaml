@@ -6,5 +6,7 @@ full_context: false
 reads: 3 # steps of the query's attending LSTM, with full_context
 
 recipes:
+  miniimagenet conv4 standard:
+    train: {steps: 300}
   pretrained:
     train: {steps: 0}

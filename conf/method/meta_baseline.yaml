@@ -9,6 +9,8 @@ recipes:
     train: {steps: 300, lr: 0.01}
   omniglot:
     train: {steps: 700, lr: 0.01}
+  miniimagenet conv4 standard:
+    train: {steps: 300}
   miniimagenet paper:
     pretrain: &pretrain
       steps: 30000 # 100 passes

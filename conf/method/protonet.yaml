@@ -6,6 +6,7 @@ temperature: 1.0
 recipes:
   miniimagenet conv4 standard:
     method: {temperature: 32.0}
+    train: {shot: 3, query: 3, steps: 2000, validation: {checks: 2}}
   pretrained:
     train: {steps: 0}
   omniglot paper:
