@@ -31,9 +31,7 @@ class Goal:
 
 GOALS = {
     "omniglot": Goal("Omniglot 5-way 1-shot", 0.98, "data=omniglot train.way=64", 300),
-    "miniimagenet": Goal(
-        "miniImageNet 5-way 5-shot", 0.6, "data=miniimagenet shot=5 train.shot=3 train.query=3", 400
-    ),
+    "miniimagenet": Goal("miniImageNet 5-way 5-shot", 0.6, "data=miniimagenet shot=5", 400),
 }
 
 
