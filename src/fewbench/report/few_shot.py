@@ -24,12 +24,7 @@ def grids(boards: Sequence[Board]) -> Iterator[Grid]:
         if len(tests) < 2 or len(names) < 2:
             continue
         rows = [
-            [
-                entry.label,
-                entry.backbone,
-                column.label,
-                *(stated_mean(cell, n) for n in names),
-            ]
+            [entry.label, entry.backbone, column.label, *(stated_mean(cell, n) for n in names)]
             for column, entry, cell in tests
         ]
         header = ["method", "backbone", "test", *(Metric(name).label for name in names)]

@@ -72,7 +72,7 @@ def _files(sheet: Sheet) -> dict[str, bytes]:
 def _figure(title: str, rows: list[str], panels: list[Chart]) -> Figure:
     width = PANEL * len(panels) + LEGEND
     figure = Figure((width, HEIGHT))
-    # Large and not bold: embedding a second font in the PDF would take a quarter longer.
+    # Large and not bold: each font takes time to embed in the PDF.
     figure.text(0.1 / width, 0.94, one_line(title), size=12)
     for position, chart in enumerate(panels):  # placed by hand: a layout engine draws twice more
         box = ((position * PANEL + 0.7) / width, 0.15, (PANEL - 0.8) / width, 0.69)

@@ -26,12 +26,7 @@ def grids(boards: Sequence[Board]) -> Iterator[Grid]:
         names = [n for n in METRICS if all(n in cell.record["metrics"] for *_, cell in tests)]
         header = ["method", "test", *(Metric(name).label for name in names), "samples"]
         rows = [
-            [
-                entry.label,
-                column.label,
-                *(stated_mean(cell, n) for n in names),
-                _samples(cell),
-            ]
+            [entry.label, column.label, *(stated_mean(cell, n) for n in names), _samples(cell)]
             for column, entry, cell in tests
         ]
         caption, quoted = CAPTION, [published_figure(c.record, "joint_kl") for *_, c in tests]

@@ -11,9 +11,10 @@ from fewbench.data.image_set import Pixels
 THUMBNAIL = 16
 NEAR = 1.5  # root mean square difference of two thumbnails, of 255, as resaving leaves
 # Two thumbnails differ by at least what their coarser copies do, which rule out most at a glance.
-SIDES = (1, 4, THUMBNAIL)
-_SHARES = [np.eye(n, dtype=np.float32).repeat(THUMBNAIL // n, 1) * n / THUMBNAIL for n in SIDES]
-BLOCK_MEANS = [np.kron(each, each) for each in _SHARES[:-1]]  # each (side², THUMBNAIL²)
+COARSE = (1, 4)
+SIDES = (*COARSE, THUMBNAIL)
+_SHARES = [np.eye(n, dtype=np.float32).repeat(THUMBNAIL // n, 1) * n / THUMBNAIL for n in COARSE]
+BLOCK_MEANS = [np.kron(each, each) for each in _SHARES]  # each (side², THUMBNAIL²)
 
 Values = NDArray[np.float32]
 
